@@ -79,8 +79,9 @@ def _everything_kept(rig, services):
         folders.append(rig.postgres.data.parent)
         admin = AdminClient({"bootstrap.servers": rig.kafka.brokers})
         for topic in [name for name in admin.list_topics(timeout=30).topics if not name.startswith("__")]:
-            messages = read_topic(rig.kafka.brokers, topic)
-            yield f"the topic {topic}", b"\n".join(part or b"" for one in messages for part in (one.key(), one.value()))
+            for messages in read_topic(rig.kafka.brokers, topic):
+                parts = (part or b"" for message in messages for part in (message.key(), message.value()))
+                yield f"the topic {topic}", b"\n".join(parts)
     for file in (file for folder in folders for file in _files(folder)):
         with suppress(OSError):  # The servers merge and remove files as they run.
             yield str(file), file.read_bytes()

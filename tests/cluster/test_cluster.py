@@ -80,7 +80,7 @@ def test_a_recorded_name_is_in_no_message_table_or_log_and_reveals(cluster, cli,
     name = cli("vault", "reveal", re.search(r"<PERSON_\w+>", first["body"])[0], "--reason", "test").out.strip()
     assert name in recording.read_text()
 
-    messages = read_topic(cluster.kafka.brokers, cluster.kafka.topic)
+    (messages,) = read_topic(cluster.kafka.brokers, cluster.kafka.topic)
     assert messages
     assert not any(name.encode() in message.key() + message.value() for message in messages)
     for table in cluster.rows("SELECT name FROM system.tables WHERE database = currentDatabase() AND engine != 'View'"):

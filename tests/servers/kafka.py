@@ -102,16 +102,18 @@ class MockKafka:
 
 
 def read_topic(brokers, topic):
-    """Every message that the topic holds."""
+    """Every message that the topic holds, in batches, since the client refuses to read over a million at once."""
     consumer = Consumer({"bootstrap.servers": brokers, "group.id": "reader", "enable.auto.commit": False})
     try:
         numbers = consumer.list_topics(topic, timeout=30).topics[topic].partitions
         partitions = [TopicPartition(topic, number, 0) for number in numbers]
         count = sum(consumer.get_watermark_offsets(partition, timeout=30)[1] for partition in partitions)
         consumer.assign(partitions)
-        messages = consumer.consume(count, timeout=120)
-        assert len(messages) == count
-        return messages
+        while count:
+            messages = consumer.consume(min(count, 50_000), timeout=120)
+            assert messages, f"{count} messages of {topic} did not come"
+            count -= len(messages)
+            yield messages
     finally:
         consumer.close()
 

@@ -1,7 +1,8 @@
 """ClickHouse's own HTTP server, which chDB holds. Run as `python -m tests.servers.clickhouse FOLDER`.
 
 Beside a full server it lacks TLS, distributed DDL, a place to store users, and the port over which replicas talk. So
-its users are in a file, and a replicated table can be created but stays read-only.
+its users are in a file, and a replicated table can be created but stays read-only
+(https://github.com/ClickHouse/ClickHouse/issues/78632).
 """
 
 import os

@@ -7,6 +7,7 @@ and is checked by pattern rules alone.
 import hashlib
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -38,7 +39,7 @@ LanguageFallback = Literal["multilingual", "withheld"]
 TraceId = Annotated[str, Meta(pattern="^([0-9a-f]{32})?$")]
 SpanId = Annotated[str, Meta(pattern="^([0-9a-f]{16})?$")]
 
-_is_tenant = re.compile(TENANT_PATTERN).fullmatch
+_is_tenant = lru_cache(1024)(re.compile(TENANT_PATTERN).fullmatch)
 
 
 def check_tenant(tenant: str) -> str:
@@ -63,7 +64,7 @@ class Continuation(Struct, kw_only=True, omit_defaults=True):
     after: list[str] = []
 
 
-class Event(Struct, kw_only=True, omit_defaults=True, tag_field="type"):
+class Event(Struct, kw_only=True, omit_defaults=True, tag_field="type", gc=False):
     """What every event carries. The same tenant, session and id again is the same event."""
 
     version: Literal[1] = 1

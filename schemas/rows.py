@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, NewType
 
 from msgspec import Struct, structs
@@ -17,6 +18,7 @@ StreamKey = tuple[str, str]
 _CLOCK_BITS, _COMPLETENESS_BITS = 44, 6
 
 
+@lru_cache(64)  # The rows of a batch share a time.
 def row_version(written: datetime, completeness: int, revision: int = 0) -> int:
     """Rank the copies of one row: the highest revision wins, then the most complete (0 to 63), then the earliest."""
     earliness = (1 << _CLOCK_BITS) - 1 - int(written.timestamp() * 1000)

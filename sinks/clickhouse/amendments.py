@@ -11,7 +11,7 @@ from msgspec import Struct
 from .store import Store, fill_sql, id_groups, read_sql
 
 # One string is parsed several times as fast as an array of as many ids.
-LISTED = "tenant = {tenant:String} AND charge_id IN (SELECT toUUID(arrayJoin(splitByChar(',', {charge_ids:String}))))"
+LISTED = "tenant = {tenant:String} AND charge_id IN CAST(splitByChar(',', {charge_ids:String}), 'Array(UUID)')"
 _IDS_AT_ONCE = 2700
 
 

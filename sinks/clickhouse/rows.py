@@ -38,7 +38,7 @@ class SpanRow(Struct, kw_only=True, gc=False):
             tenant=event.tenant,
             stream=event.stream,
             event_id=event.id,
-            version=row_version(now, completeness=2 * reported + (not event.partial)),
+            version=row_version(now, 2 * reported + (not event.partial)),
             time=event.time,
             sequence=event.sequence,
             duration_ns=event.duration_ns,

@@ -1,9 +1,9 @@
 """Turns each event that can carry a charge into one row of priced lines."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from functools import cache, lru_cache, partial
+from functools import lru_cache
 from typing import cast
 
 import msgspec
@@ -40,9 +40,8 @@ class Meter:
 
     def price(self, events: Sequence[Redacted], now: datetime) -> list[Charge]:
         """Never blocks or raises: what cannot be priced is flagged."""
-        version = cache(partial(row_version, now))
         return [
-            self._charge(event, version)
+            self._charge(event, now)
             for event in cast("Sequence[Event]", events)
             if isinstance(event, Metered) and not (isinstance(event, SessionClose) and event.usage is None)
         ]
@@ -66,7 +65,7 @@ class Meter:
         named = identify(provider, "")[0]
         return named if named in self._in_card and not is_seller(named) else identify(provider, model)[0]
 
-    def _charge(self, event: Metered, version: Callable[[int], int]) -> Charge:
+    def _charge(self, event: Metered, now: datetime) -> Charge:
         if event.source == "otlp" and (seller := seller_of(event.provider, event.response_id, ())) != event.provider:
             event = msgspec.structs.replace(event, provider=seller)
         operation = (event.operation or "chat") if isinstance(event, ModelCall) else ""
@@ -78,7 +77,7 @@ class Meter:
         return Charge(
             tenant=event.tenant,
             charge_id=charge_id(event),
-            version=version(_completeness(event, reported)),
+            version=row_version(now, _completeness(event, reported)),
             stream=event.stream,
             event_id=event.id,
             time=event.time,

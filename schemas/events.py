@@ -64,7 +64,7 @@ class Continuation(Struct, kw_only=True, omit_defaults=True):
     after: list[str] = []
 
 
-class Event(Struct, kw_only=True, omit_defaults=True, tag_field="type", gc=False):
+class Event(Struct, kw_only=True, omit_defaults=True, tag_field="type"):
     """What every event carries. The same tenant, session and id again is the same event."""
 
     version: Literal[1] = 1

@@ -13,7 +13,7 @@ MAX_COST = 10**9
 Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 
 
-class Usage(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
+class Usage(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     """Counts for one call, never running totals. A total includes its parts.
 
     `input_tokens` includes cached, cache-written, audio, image and video tokens. Each modality includes its cached

@@ -14,7 +14,7 @@ Link = tuple[str, str]
 """A parent and its child."""
 
 
-class Sighting(Struct, frozen=True, gc=False):
+class Sighting(Struct, frozen=True):
     """What an event says of its stream, whether or not it holds a value. All are redacted ids."""
 
     tenant: str

@@ -156,7 +156,7 @@ def test_session_waits_longer_to_settle_again_as_it_grows(services, monkeypatch)
 
 
 def test_long_sessions_are_read_a_few_at_a_time_and_all_settle(services, monkeypatch):
-    monkeypatch.setattr(settle, "GROUP_BYTES", 1000)
+    monkeypatch.setattr(settle, "GROUP_BYTES", 500)
     calls = {"long": 10, "a": 1, "b": 1}
     services.pipeline.send(Batch([call(session=name) for name, count in calls.items() for _ in range(count)]))
     groups = []
